@@ -24,6 +24,7 @@ from pstrain.arrays import Bools, Float32, Float64, Ints
 from pstrain.errors import InputError, Kind
 from pstrain.formats.model.mdef_table import SILENCE
 from pstrain.frontend.config import FeatureConfig
+from pstrain.frontend.encoder import EncoderFrontEnd
 from pstrain.frontend.recording import Recording
 from pstrain.hmm.garbage import PENALTY
 from pstrain.hmm.graph_compiler import STAND_INS
@@ -53,6 +54,7 @@ _MAPPED_PENALTY = 0.5  # the garbage model's, in spreads for each frame, if the 
 # A text is too short to verify if it has at most this many words, in at most this many frames.
 _SHORT_TEXT_WORDS = 3
 _SHORT_TEXT_FRAMES = 1000
+_LONG_SOUND_FRAMES = 100  # longer than a breath
 
 
 @dataclass(eq=False)
@@ -239,10 +241,11 @@ class _JoinedPath:
         self._search = search
         self._mdef = search.scorer.model.mdef
         self._garbage_scores = search.scores.garbage(search.penalty)
-        # These three have a value for each frame.
+        # These four have a value for each frame.
         self._scores = self._garbage_scores.astype(np.float64)
         self._is_unexplained = np.ones(n_frame, bool)  # by the text
         self._is_filler = np.ones(n_frame, bool)
+        self._is_pause = np.zeros(n_frame, bool)
         self._phones = {0: SILENCE, n_frame: SILENCE}  # by their first frames
         self._found: list[SpokenWord] = []
 
@@ -261,6 +264,7 @@ class _JoinedPath:
             self._is_unexplained[offset + span.first : offset + span.end] = chosen in STAND_INS
         for span in path.phones:
             self._phones[offset + span.first] = span.name
+            self._is_pause[offset + span.first : offset + span.end] = span.name == SILENCE
         self._phones[segment.end] = SILENCE  # unless the next segment begins there
         for word in spoken_words(path, segment.words, self._search.text):
             spans = [
@@ -281,7 +285,7 @@ class _JoinedPath:
             raise InputError("its audio is too short for its text", kind=Kind.TOO_SHORT)
         untranscribed = []
         if is_sound is not None:
-            untranscribed = segmentation.untranscribed(self._is_unexplained, is_sound)
+            untranscribed = segmentation.untranscribed(self._unexplained(is_sound), is_sound)
         firsts = sorted(self._phones)
         labels = [self._mdef.phone_index.get(self._phones[first], -1) for first in firsts[:-1]]
         return Placement(
@@ -294,6 +298,19 @@ class _JoinedPath:
             np.array(firsts),
             np.array(labels),
         )
+
+    def _unexplained(self, is_sound: Bools) -> Bools:
+        """Return whether each frame is left unexplained by the text.
+
+        An encoder may give music the features of silence. So for such a model, a pause does not
+        explain a long sound.
+        """
+        result = self._is_unexplained.copy()
+        if isinstance(self._search.config.front_end, EncoderFrontEnd):
+            for first, end in segmentation.untranscribed(self._is_pause, is_sound):
+                if is_sound[first:end].sum() >= _LONG_SOUND_FRAMES:
+                    result[first:end] = True
+        return result
 
     def expected_firsts(self, placement: Placement) -> Float64:
         """Return the mean frame of each boundary between phones, over the paths near this one."""
