@@ -41,22 +41,24 @@ def align(bench: Bench, inputs: Inputs) -> Iterator[Result]:
         yield bench.compare(f"`align`, {size}", command, _pocketsphinx("align", clips))
 
 
-def align_long(bench: Bench, inputs: Inputs) -> Iterator[Result]:
+def _in_one_file(
+    bench: Bench, inputs: Inputs, job: str, small_seconds: int, output: str
+) -> Iterator[Result]:
+    """Time the subcommand `job` on one long recording of each size."""
     for scale in bench.scales:
-        seconds = 4320 * scale
+        seconds = small_seconds * scale
         yield bench.compare(
-            f"`align`, {length(seconds)} in one file",
-            ["pstrain", "align", "en-us", "--audio", inputs.recording(seconds), "--output=x.jsonl"],
+            f"`{job}`, {length(seconds)} in one file",
+            ["pstrain", job, "en-us", "--audio", inputs.recording(seconds), f"--output={output}"],
         )
+
+
+def align_long(bench: Bench, inputs: Inputs) -> Iterator[Result]:
+    return _in_one_file(bench, inputs, "align", 4320, "x.jsonl")
 
 
 def segment(bench: Bench, inputs: Inputs) -> Iterator[Result]:
-    for scale in bench.scales:
-        seconds = 180 * scale
-        yield bench.compare(
-            f"`segment`, {length(seconds)} in one file",
-            ["pstrain", "segment", "en-us", "--audio", inputs.recording(seconds), "--output=cut"],
-        )
+    return _in_one_file(bench, inputs, "segment", 180, "cut")
 
 
 def gop(bench: Bench, inputs: Inputs) -> Iterator[Result]:
